@@ -1,4 +1,5 @@
 import { compareStrings } from "../base/compare.ts";
+import { ensure } from "../base/maps.ts";
 import { quoteString } from "../hcl/write.ts";
 
 /** A `count` index, a `for_each` key, or undefined for a block with neither. */
@@ -52,11 +53,12 @@ export function formatKey(key: InstanceKey): string {
 /** Printable ASCII without `"`, `$`, `%` or a backslash. */
 const PLAIN_KEY = /^[ !#&-[\]-~]*$/;
 
-/** `module.a["x"].module.b`; empty for the root. */
+const moduleTexts = new WeakMap<ModuleInstance, string>();
+
+/** `module.a["x"].module.b`; empty for the root. Remembered, since all the addresses in a module share one. */
 export function formatModule(module: ModuleInstance): string {
-  let text = "";
-  for (const step of module) text += `${text ? "." : ""}module.${step.name}${formatKey(step.key)}`;
-  return text;
+  if (module.length === 0) return "";
+  return ensure(moduleTexts, module, () => module.map(({ name, key }) => `module.${name}${formatKey(key)}`).join("."));
 }
 
 export function formatModulePath(path: ModulePath): string {

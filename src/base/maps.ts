@@ -18,3 +18,12 @@ export function groupBy<K, V>(items: Iterable<V>, keyOf: (item: V) => K): Map<K,
   for (const item of items) ensure(groups, keyOf(item), (): V[] => []).push(item);
   return groups;
 }
+
+/** Until V8 has optimised a function, `forEach` is several times faster than `for (const [key, value] of map)`. */
+export function everyEntry<K, V>(map: ReadonlyMap<K, V>, holds: (value: V, key: K) => boolean): boolean {
+  let all = true;
+  map.forEach((value, key) => {
+    all &&= holds(value, key);
+  });
+  return all;
+}

@@ -6,12 +6,16 @@ export interface StreamOutput extends Output {
   flush(): Promise<void>;
 }
 
+/** A write for each line of progress would cost more than the work that it reports, and wake the reader each time. */
+const GATHER_MS = 15;
+
 /** One queue serves both streams, which keeps their order when they share a pipe, and joins small writes. */
 export function streamOutput(stdout: NodeJS.WriteStream, stderr: NodeJS.WriteStream, env: Environment): StreamOutput {
   // A reader that has gone must not stop an apply.
   for (const stream of [stdout, stderr]) stream.on("error", () => {});
   const queue: { stream: NodeJS.WriteStream; text: string }[] = [];
   let draining: Promise<void> | undefined;
+  let pause: NodeJS.Timeout | undefined;
 
   const drain = async (): Promise<void> => {
     for (let next = queue.shift(); next; next = queue.shift()) {
@@ -20,11 +24,17 @@ export function streamOutput(stdout: NodeJS.WriteStream, stderr: NodeJS.WriteStr
     }
     draining = undefined;
   };
+  const flush = (): Promise<void> | undefined => {
+    clearTimeout(pause);
+    pause = undefined;
+    if (queue.length > 0) draining ??= drain();
+    return draining;
+  };
   const write = (stream: NodeJS.WriteStream, text: string): void => {
     const last = queue.at(-1);
     if (last?.stream === stream) last.text += text;
     else queue.push({ stream, text });
-    draining ??= drain();
+    if (!draining) pause ??= setTimeout(flush, GATHER_MS);
   };
 
   return {
@@ -33,6 +43,6 @@ export function streamOutput(stdout: NodeJS.WriteStream, stderr: NodeJS.WriteStr
     get columns() {
       return stdout.isTTY && env.TERM !== "dumb" ? stdout.columns || 80 : undefined;
     },
-    flush: async () => draining,
+    flush: async () => flush(),
   };
 }

@@ -29,7 +29,8 @@ export class SharedConnection extends Connection {
   }
 
   private constructor(program: Program, host: Host, hash: string) {
-    super(program, host);
+    // Their heaps are so small that by default Go spends a third of its time collecting them.
+    super(program, { ...host, env: { GOGC: "400", ...host.env } });
     this.#hash = hash;
   }
 

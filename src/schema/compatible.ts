@@ -17,7 +17,7 @@ import { type BlockSchema, isSingular } from "./schema.ts";
 
 /** Compares two objects of a block. Without a schema, it compares any two values. */
 export function checkCompatible(schema: BlockSchema | undefined, planned: Value, actual: Value, outer: Place): void {
-  if (planned === actual) return;
+  if (identical(planned, actual)) return;
   const place = outer.guarding(planned, actual);
   if (!schema || planned.kind !== "object" || actual.kind !== "object") {
     if (schema && (planned.kind === "null") !== (actual.kind === "null") && planned.kind !== "unknown") {
@@ -25,16 +25,16 @@ export function checkCompatible(schema: BlockSchema | undefined, planned: Value,
     } else checkValue(planned, actual, place);
     return;
   }
-  for (const [name, before] of planned.entries) {
+  planned.entries.forEach((before, name) => {
     const after = attributeOf(actual, name);
-    if (before === after) continue;
+    if (identical(before, after)) return;
     const inner = place.into(planned, name);
     const blocks = schema.blocks.get(name);
     if (!blocks || isSingular(blocks)) checkCompatible(blocks?.block, before, after, inner);
     // The legacy SDK turns empty block collections into null ones and back.
     else if (isCollection(before) && isCollection(after))
       checkParts(blocks.block, before, after, inner.guarding(before, after));
-  }
+  });
 }
 
 function isCollection(value: Value): value is Sequence | Mapping {
@@ -82,7 +82,6 @@ function checkParts(
 
 /** Each planned member must have become some actual one, and each actual one must come from a planned one. */
 function checkMembers(schema: BlockSchema | undefined, planned: SetValue, actual: SetValue, place: Place): void {
-  if (identical(planned, actual)) return;
   const candidatesFor = indexMembers(actual);
   const fits = (before: Value, after: Value): boolean => {
     const trial = new Place();

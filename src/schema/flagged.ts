@@ -48,6 +48,7 @@ export function flaggedPaths(schema: BlockSchema, object: Value, flag: Flag): Pa
 
 /** Marks the attributes that the schema calls sensitive. */
 export function markSensitive(schema: BlockSchema, object: Value): Value {
+  if (leadsOf(schema, "sensitive").size === 0) return object;
   return markPaths(object, flaggedPaths(schema, object, "sensitive"), SENSITIVE);
 }
 

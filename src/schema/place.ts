@@ -26,9 +26,9 @@ export class Place {
     return new Place(this.problems, [...this.#path, stepInto(container, key)]);
   }
 
-  /** The same place, as a secret one if any of the values is. */
-  guarding(...values: readonly Value[]): Place {
-    return values.some((value) => isSecret(value.marks)) ? new Place(this.problems, this.#path, true) : this;
+  /** The same place, as a secret one if either value is. */
+  guarding(first: Value, second: Value): Place {
+    return isSecret(first.marks) || isSecret(second.marks) ? new Place(this.problems, this.#path, true) : this;
   }
 
   /** `describe` is not called at a secret place. */

@@ -18,19 +18,20 @@ export function checkPlannedObject(
     checkPresence(config, planned, place);
     return;
   }
-  for (const [name, value] of planned.entries) {
+  planned.entries.forEach((value, name) => {
     const configured = attributeOf(config, name);
     const attribute = schema.attributes.get(name);
-    if (attribute?.writeOnly ? value.kind === "null" : same(value, configured)) continue;
+    if (attribute?.writeOnly ? value.kind === "null" : isAllowed(attribute, value, configured)) return;
     const inner = place.into(planned, name).guarding(configured, value);
     const blocks = schema.blocks.get(name);
     if (attribute) checkAttribute(attribute, attributeOf(prior, name), configured, value, inner);
     else if (blocks) checkNested(blocks, attributeOf(prior, name), configured, value, inner);
-  }
+  });
 }
 
-function same(a: Value, b: Value): boolean {
-  return (a.kind === "null" && b.kind === "null") || identical(a, b);
+/** It is what was configured, or was left to the provider. */
+function isAllowed(attribute: AttributeSchema | undefined, planned: Value, config: Value): boolean {
+  return config.kind === "null" ? planned.kind === "null" || attribute?.computed === true : identical(planned, config);
 }
 
 /** For two values of which at least one is null or unknown. */
@@ -43,9 +44,8 @@ function checkPresence(config: Value, planned: Value, place: Place): void {
 
 function checkAttribute(attribute: AttributeSchema, prior: Value, config: Value, planned: Value, place: Place): void {
   if (attribute.writeOnly) place.report(() => "planned a value for a write-only attribute");
-  else if (config.kind === "null") {
-    if (!attribute.computed) place.report(() => `planned value ${show(planned)} for a non-computed attribute`);
-  } else if (prior.kind === "null" || !identical(planned, prior)) {
+  else if (config.kind === "null") place.report(() => `planned value ${show(planned)} for a non-computed attribute`);
+  else if (prior.kind === "null" || !identical(planned, prior)) {
     // Planning the prior value is how a provider says that the configured one means the same.
     if (planned.kind === "set" && config.kind === "set" && attribute.nested && !lengthsCanAgree(config, planned)) {
       place.report(() => `planned ${planned.items.length} elements, but the configuration has ${config.items.length}`);

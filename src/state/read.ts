@@ -1,4 +1,4 @@
-import { formatObject, formatResource, type ResourceAddress } from "../addresses/address.ts";
+import { formatObject, formatResource, type ModuleInstance, type ResourceAddress } from "../addresses/address.ts";
 import { parseModule } from "../addresses/parse.ts";
 import { type ProviderAddress, parseProviderAddress } from "../addresses/provider.ts";
 import { compareStrings } from "../base/compare.ts";
@@ -17,10 +17,11 @@ const STATUSES = ["pass", "fail", "error", "unknown"] as const;
 /** The resources, outputs and check results of a document from `parseStateDocument`. */
 export function readContents(document: Fields, raw: readonly string[]): State {
   const state = new State();
+  const modules = new Map<string, ModuleInstance>();
   const providers = new Map<string, ProviderAddress>();
   for (const json of document.list("resources")) {
     const fields = new Fields(json, "a resource");
-    const resource = readResourceAddress(fields);
+    const resource = readResourceAddress(fields, modules);
     const what = `an instance of ${formatResource(resource)}`;
     for (const item of fields.list("instances")) {
       const instance = new Fields(item, what);
@@ -38,10 +39,10 @@ export function readContents(document: Fields, raw: readonly string[]): State {
   return state;
 }
 
-function readResourceAddress(fields: Fields): ResourceAddress {
-  const module = fields.optionalText("module");
+function readResourceAddress(fields: Fields, modules: Map<string, ModuleInstance>): ResourceAddress {
+  const module = fields.optionalText("module") ?? "";
   return {
-    module: module ? parseModule(module) : [],
+    module: ensure(modules, module, () => parseModule(module)),
     mode: fields.oneOf("mode", ["managed", "data", "ephemeral"]),
     type: fields.text("type"),
     name: fields.text("name"),

@@ -1,3 +1,4 @@
+import { everyEntry } from "../base/maps.ts";
 import { deepMarks, unionMarks, withMarks } from "./marks.ts";
 import { numberKey, numbersEqual } from "./number.ts";
 import { isNeverNull, lengthBounds, NOT_NULL, withinBounds } from "./refinements.ts";
@@ -95,11 +96,10 @@ function sameItems(a: Sequence, b: Sequence): boolean {
 
 function sameEntries(a: Mapping, b: Mapping): boolean {
   if (a.entries.size !== b.entries.size) return false;
-  for (const [key, entry] of a.entries) {
+  return everyEntry(a.entries, (entry, key) => {
     const other = b.entries.get(key);
-    if (!other || !identical(entry, other)) return false;
-  }
-  return true;
+    return other === entry || (other !== undefined && identical(entry, other));
+  });
 }
 
 /** Text that is the same for identical values of one type, and differs otherwise: a key for a Map. */

@@ -75,8 +75,9 @@ function write(value: Value, type: Type | undefined): string {
     case "map":
     case "object": {
       let body = "";
-      for (const [key, entry] of value.entries)
-        body += `${body && ","}${quoteJson(key)}:${write(entry, slotType(type, key))}`;
+      value.entries.forEach((entry, key) => {
+        body += `${body && ","}${quoteJson(key)}:${write(entry, type && slotType(type, key))}`;
+      });
       return `{${body}}`;
     }
   }
@@ -108,6 +109,7 @@ function readImplied(json: Json | undefined, depth: number): Value {
 
 function read(json: Json | undefined, type: Type, trail: Trail): Value {
   if (json === null || json === undefined) return nullValue(type);
+  if (type === STRING && typeof json === "string") return stringValue(json);
   if (isPrimitiveType(type)) return convert(readImplied(json, trail.length), type);
   checkDecodingDepth(trail.length);
   const readPart = (part: Json, partType: Type, key: string | number): Value => {
@@ -188,8 +190,11 @@ export function typeText(type: Type): string {
   });
 }
 
+const typesByText = new Map<string, Type>();
+
+/** Remembered, since a state repeats a type in every instance. */
 export function typeFromJson(json: Json): Type {
-  return readType(json, 0);
+  return typeof json === "string" ? readType(json, 0) : ensure(typesByText, JSON.stringify(json), () => readType(json, 0));
 }
 
 function readType(json: Json, depth: number): Type {

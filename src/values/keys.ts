@@ -10,17 +10,16 @@ export function normalizeText(text: string): string {
 /** Normalises and sorts the keys; of two equal ones the later wins. A Map that needs neither is returned itself. */
 export function sortedByKey<V>(entries: Iterable<readonly [string, V]>): ReadonlyMap<string, V> {
   const table: ReadonlyMap<string, V> = entries instanceof Map ? entries : new Map(entries);
-  if (isCanonical(table)) return table;
-  const pairs: [string, V][] = [];
-  for (const [key, value] of table) pairs.push([normalizeText(key), value]);
-  return new Map(pairs.sort((a, b) => compareStrings(a[0], b[0])));
-}
-
-function isCanonical(table: ReadonlyMap<string, unknown>): boolean {
-  let previous = "";
-  for (const key of table.keys()) {
-    if (compareStrings(previous, key) > 0 || normalizeText(key) !== key) return false;
-    previous = key;
+  const keys = [...table.keys()];
+  if (MAY_COMPOSE.test(keys.join(""))) {
+    const pairs = Array.from(table, ([key, value]) => [normalizeText(key), value] as const);
+    return new Map(pairs.sort((a, b) => compareStrings(a[0], b[0])));
   }
-  return true;
+  // Below U+0300, JavaScript's own order is that of code points.
+  let at = 1;
+  while (at < keys.length && keys[at - 1] < keys[at]) at++;
+  if (at >= keys.length) return table;
+  const sorted = new Map<string, V>();
+  keys.sort().forEach((key) => void sorted.set(key, table.get(key) as V));
+  return sorted;
 }

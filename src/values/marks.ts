@@ -47,6 +47,7 @@ const unmarked = new WeakMap<Value, Value>();
 const allMarks = new WeakMap<Value, Marks | undefined>();
 
 export function unmarkDeep<V extends Value>(value: V): V {
+  if (!value.containsMarks) return value;
   if (!value.marksInside) return unmark(value);
   return onceIfLarge(unmarked, value, () => mapParts(unmark(value), unmarkDeep)) as V;
 }
@@ -86,6 +87,7 @@ export function markedPaths(value: Value): MarkedPath[] {
 }
 
 export function pathsWithMark(value: Value, mark: Mark): Path[] {
+  if (!value.containsMarks) return [];
   return markedPaths(value)
     .filter(({ marks }) => marks.has(mark))
     .map(({ path }) => path);

@@ -42,7 +42,7 @@ const KEYS = { isNull: 1, prefix: 2, min: 3, max: 4, minLength: 5, maxLength: 6 
 export function encodeMsgpack(value: Value, type: Type): Uint8Array {
   if (value.containsMarks) throw new ValueError("a value must lose its marks before it is encoded");
   const writer = new MsgpackWriter();
-  write(writer, conformsTo(value.type, type) ? value : convert(value, type), type);
+  write(writer, conformsTo(value.type, type) ? value : convert(value, type), hasDynamic(type) ? type : undefined);
   return writer.finish();
 }
 
@@ -80,10 +80,10 @@ function write(writer: MsgpackWriter, value: Value, type: Type | undefined): voi
     case "map":
     case "object":
       writer.map(value.entries.size);
-      for (const [key, entry] of value.entries) {
+      value.entries.forEach((entry, key) => {
         writer.string(key);
-        write(writer, entry, slotType(type, key));
-      }
+        write(writer, entry, type && slotType(type, key));
+      });
   }
 }
 

@@ -1,80 +1,73 @@
 import type { Marks } from "./marks.ts";
-import { objectType, type Type, tupleType } from "./type.ts";
+import { objectTypeOf, type Type, tupleType } from "./type.ts";
 import type { Value } from "./value.ts";
 
 type Kind = Value["kind"];
 type Of<K extends Kind> = Extract<Value, { kind: K }>;
 type Parts = readonly Value[] | ReadonlyMap<string, Value>;
 
-/** Every value is an instance of this one class, so that reading a field never depends on the value's kind. */
+/**
+ * Every value is an instance of this one class, so that reading a field never depends on the value's kind. A short
+ * run ends before V8 optimises it, so what is read often is a plain field: until then a getter costs a call.
+ */
 class ValueNode {
   readonly kind: Kind;
-  readonly data: unknown;
+  readonly value: unknown;
+  readonly items: readonly Value[] | undefined;
+  readonly entries: ReadonlyMap<string, Value> | undefined;
   readonly marks: Marks | undefined;
   containsUnknown: boolean;
+  containsMarks: boolean;
   marksInside = false;
   depth = 0;
   weight = 1;
   precision = 0;
-  #type: Type | undefined;
+  private knownType: Type | undefined;
 
   constructor(kind: Kind, type: Type | undefined, data: unknown, marks: Marks | undefined) {
+    const mapping = kind === "object" || kind === "map";
+    const sequence = kind === "tuple" || kind === "list" || kind === "set";
     this.kind = kind;
-    this.data = data;
+    this.value = data;
+    this.items = sequence ? (data as readonly Value[]) : undefined;
+    this.entries = mapping ? (data as ReadonlyMap<string, Value>) : undefined;
     this.marks = marks;
     this.containsUnknown = kind === "unknown";
-    this.#type = type;
+    this.containsMarks = marks !== undefined;
+    this.knownType = type;
   }
 
   /** Most tuples and objects are never asked for their type, and interning one costs more than building it. */
   get type(): Type {
-    this.#type ??= this.#inferType();
-    return this.#type;
-  }
-
-  get containsMarks(): boolean {
-    return this.marksInside || this.marks !== undefined;
-  }
-
-  get value(): unknown {
-    return this.data;
+    this.knownType ??= this.entries ? objectTypeOf(this.entries) : tupleTypeOf(this.items ?? []);
+    return this.knownType;
   }
 
   get refinements(): unknown {
-    return this.data;
-  }
-
-  get items(): readonly Value[] {
-    return this.data as readonly Value[];
-  }
-
-  get entries(): ReadonlyMap<string, Value> {
-    return this.data as ReadonlyMap<string, Value>;
-  }
-
-  #inferType(): Type {
-    if (this.kind === "tuple") return tupleType(this.items.map((item) => item.type));
-    const attributes = new Map<string, Type>();
-    for (const [name, entry] of this.entries) attributes.set(name, entry.type);
-    return objectType(attributes);
+    return this.value;
   }
 
   include(part: Value): void {
     if (part.containsUnknown) this.containsUnknown = true;
-    if (part.containsMarks) this.marksInside = true;
+    if (part.containsMarks) this.containsMarks = this.marksInside = true;
     if (part.depth >= this.depth) this.depth = part.depth + 1;
     this.weight += part.weight;
   }
 
   remarked(marks: Marks | undefined): ValueNode {
-    const copy = new ValueNode(this.kind, this.#type, this.data, marks);
+    const copy = new ValueNode(this.kind, this.knownType, this.value, marks);
     copy.containsUnknown = this.containsUnknown;
+    copy.containsMarks ||= this.marksInside;
     copy.marksInside = this.marksInside;
     copy.depth = this.depth;
     copy.weight = this.weight;
     copy.precision = this.precision;
     return copy;
   }
+}
+
+function tupleTypeOf(items: readonly Value[]): Type {
+  return tupleType(items.map((item) => item.type));
 }
 
 export function leafNode<K extends Kind>(kind: K, type: Type, data: unknown, precision = 0): Of<K> {
@@ -88,8 +81,7 @@ export function leafNode<K extends Kind>(kind: K, type: Type, data: unknown, pre
 export function containerNode<K extends Kind>(kind: K, type: Type | undefined, parts: Parts, marks?: Marks): Of<K> {
   const node = new ValueNode(kind, type, parts, marks);
   node.depth = 1;
-  if (Array.isArray(parts)) for (let at = 0; at < parts.length; at++) node.include(parts[at]);
-  else for (const part of parts.values()) node.include(part);
+  parts.forEach(node.include, node);
   return node as unknown as Of<K>;
 }
 

@@ -1,3 +1,4 @@
+import { everyEntry } from "../base/maps.ts";
 import { withMarks } from "./marks.ts";
 import { containerNode } from "./node.ts";
 import { type CollectionType, DYNAMIC, mapType, type Type } from "./type.ts";
@@ -41,16 +42,9 @@ export function sequenceOf(like: CollectionType, items: readonly Value[]): Seque
 
 /** `sequenceOf` for a map. */
 export function mappingOf(like: CollectionType, entries: ReadonlyMap<string, Value>): Mapping | undefined {
+  if (everyEntry(entries, (entry) => entry.type === like.element)) return containerNode("map", mapType(like.element), entries);
   const element = sharedType(entries.values(), like.element);
-  if (!element) return undefined;
-  for (const entry of entries.values()) {
-    if (entry.type === element) continue;
-    return mapValue(
-      element,
-      Array.from(entries, ([key, part]) => [key, typed(part, element)]),
-    );
-  }
-  return containerNode("map", mapType(element), entries);
+  return element && mapValue(element, Array.from(entries, ([key, part]) => [key, typed(part, element)]));
 }
 
 /**
@@ -66,12 +60,12 @@ export function mapParts(value: Value, change: (part: Value, key: string | numbe
   }
   if (!isMapping(value)) return value;
   let entries: Map<string, Value> | undefined;
-  for (const [key, entry] of value.entries) {
+  value.entries.forEach((entry, key) => {
     const changed = change(entry, key);
-    if (changed === entry) continue;
+    if (changed === entry) return;
     entries ??= new Map(value.entries);
     entries.set(key, changed);
-  }
+  });
   if (!entries) return value;
   const collection = value.kind === "object" ? undefined : mappingOf(value.type, entries);
   return withMarks(collection ?? containerNode("object", undefined, entries), value.marks);

@@ -1,4 +1,4 @@
-import { ensure } from "../base/maps.ts";
+import { ensure, everyEntry } from "../base/maps.ts";
 import { sortedByKey } from "./keys.ts";
 
 /** Types are interned: equal types are the same object, so `===` compares them. */
@@ -96,6 +96,22 @@ export function objectType(attributes: Iterable<readonly [string, Type]>, option
   }));
 }
 
+/** The type last seen for objects that start with a name. */
+const recentObjects = new Map<string | undefined, ObjectType>();
+
+/** `objectType` for parts that are sorted already. Objects of one type come in runs, so it first tries a guess. */
+export function objectTypeOf(parts: ReadonlyMap<string, { readonly type: Type }>): ObjectType {
+  const first = parts.keys().next().value;
+  const guess = recentObjects.get(first);
+  const types = guess?.attributes;
+  if (guess && types?.size === parts.size && everyEntry(parts, (part, name) => types.get(name) === part.type)) return guess;
+  const attributes = new Map<string, Type>();
+  parts.forEach((part, name) => void attributes.set(name, part.type));
+  const type = objectType(attributes);
+  recentObjects.set(first, type);
+  return type;
+}
+
 export function isPrimitiveType(type: Type): type is PrimitiveType {
   return type === STRING || type === NUMBER || type === BOOL;
 }
@@ -132,11 +148,10 @@ export function conformsTo(given: Type, constraint: Type): boolean {
   if (given.kind !== constraint.kind || constraint.traits === 0) return false;
   if (given.kind === "object" && constraint.kind === "object") {
     if (given.attributes.size !== constraint.attributes.size) return false;
-    for (const [name, type] of given.attributes) {
-      const wanted = constraint.attributes.get(name);
-      if (!wanted || !conformsTo(type, wanted)) return false;
-    }
-    return true;
+    return everyEntry(constraint.attributes, (wanted, name) => {
+      const type = given.attributes.get(name);
+      return type !== undefined && conformsTo(type, wanted);
+    });
   }
   const [have, want] = [innerTypes(given), innerTypes(constraint)];
   return have.length === want.length && have.every((type, at) => conformsTo(type, want[at]));

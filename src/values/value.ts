@@ -153,11 +153,11 @@ export function objectValue(entries: Iterable<readonly [string, Value]>): Object
 export function objectLike(shape: ObjectType, valueFor: (name: string, type: Type) => Value): ObjectValue {
   const entries = new Map<string, Value>();
   let exact = shape.traits === 0;
-  for (const [name, type] of shape.attributes) {
+  shape.attributes.forEach((type, name) => {
     const entry = valueFor(name, type);
     exact &&= entry.type === type;
     entries.set(name, entry);
-  }
+  });
   return containerNode("object", exact ? shape : undefined, entries);
 }
 

@@ -25,7 +25,7 @@ export type Decision = Omit<ResourceChange, "address" | "provider" | "dependenci
 export async function planDesired(draft: Draft, subject: Configured): Promise<Value | undefined> {
   const { address, node, providerAddress } = subject;
   const stored = draft.prior.get(address);
-  const request = draft.imports.get(formatInstance(address));
+  const request = draft.imports.size > 0 ? draft.imports.get(formatInstance(address)) : undefined;
   if (request) request.matched = true;
   const importing = stored ? undefined : request?.by;
   let prior = stored
@@ -139,8 +139,15 @@ function freeDeposedKey(draft: Draft, subject: Subject): string {
   return draft.prior.get({ ...subject.address, deposed }) ? freeDeposedKey(draft, subject) : deposed;
 }
 
-function rebook(draft: Draft, live: Live, bookkeeping: Partial<Bookkeeping>): Live {
-  return draft.keep({ ...live, stored: { ...live.stored, ...bookkeeping } });
+function rebook(draft: Draft, live: Live, bookkeeping: Partial<Omit<Bookkeeping, "tainted">>): Live {
+  const { stored } = live;
+  const { dependencies = stored.dependencies, createBeforeDestroy = stored.createBeforeDestroy } = bookkeeping;
+  if (createBeforeDestroy === stored.createBeforeDestroy && sameNames(dependencies, stored.dependencies)) return live;
+  return draft.keep({ ...live, stored: { ...stored, dependencies, createBeforeDestroy } });
+}
+
+function sameNames(a: readonly string[], b: readonly string[]): boolean {
+  return a === b || (a.length === b.length && a.every((name, at) => name === b[at]));
 }
 
 /**
@@ -148,9 +155,9 @@ function rebook(draft: Draft, live: Live, bookkeeping: Partial<Bookkeeping>): Li
  * that used to run the other way is left out, since the two together would form a cycle.
  */
 function bothDependencies(draft: Draft, { node }: Configured, { stored }: Live): readonly string[] {
+  const current = draft.dependencies.names(node);
+  if (sameNames(current, stored.dependencies)) return current;
   const known = new Set(stored.dependencies);
-  const added = draft.dependencies
-    .names(node)
-    .filter((name) => !known.has(name) && !draft.stored.get(name)?.[0].dependencies.includes(node.name));
+  const added = current.filter((name) => !known.has(name) && !draft.stored.get(name)?.[0].dependencies.includes(node.name));
   return added.length === 0 ? stored.dependencies : [...known, ...added].sort(compareStrings);
 }

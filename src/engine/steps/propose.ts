@@ -12,6 +12,8 @@ import { ignoreChanges, marksToKeep } from "./ignore-changes.ts";
 import { remark, sensitivePaths, unmarked } from "./objects.ts";
 import { type Configured, contractErrors, contractFailure, hear } from "./subject.ts";
 
+const INVALID = "Provider produced invalid plan";
+
 /** What the provider would make of a configuration. `value` is marked. */
 export interface Proposal extends Instance {
   /** The changed attributes that cannot be updated in place. */
@@ -40,10 +42,9 @@ export async function propose(
     prior?.value ?? NULL,
   );
 
-  const summary = "Provider produced invalid plan";
-  if (answer.value.kind !== "object") throw contractFailure(subject, summary, "It planned no object.");
+  if (answer.value.kind !== "object") throw contractFailure(subject, INVALID, "It planned no object.");
   subject.evaluation.require(
-    contractErrors(subject, answer.legacy, summary, () =>
+    contractErrors(subject, answer.legacy, INVALID, () =>
       planProblems(block, before.value, remark(schema, wanted, sensitivePaths(config)), answer.value),
     ),
   );
@@ -53,23 +54,29 @@ export async function propose(
     answer.legacy ? ignoreChanges(ignored, before.value, answer.value) : answer.value,
   );
 
-  const writeOnly = answer.requiresReplace.length > 0 ? flaggedPaths(block, planned, "writeOnly") : [];
-  const asked = new Map(prior ? answer.requiresReplace.map((path) => [formatPath(path), path]) : []);
-  const inOrder = sortedByName(asked).map(([, path]) => path);
-  const replacePaths = inOrder.filter((path) => {
-    const [from, to] = [valueAt(before.value, path), valueAt(planned, path)];
+  const replacePaths = prior ? forcingPaths(subject, answer.requiresReplace, before.value, planned) : [];
+  const value = remark(schema, planned, marksToKeep(ignored, prior?.value, withoutWriteOnly(block, config)));
+  return { value, private: answer.private, identity: answer.identity, replacePaths, config: wanted };
+}
+
+/** Those of the paths that the provider has named at which something does change. */
+function forcingPaths(subject: Configured, named: readonly Path[], before: Value, planned: Value): Path[] {
+  if (named.length === 0) return [];
+  const writeOnly = flaggedPaths(subject.schema.block, planned, "writeOnly");
+  const inOrder = sortedByName(new Map(named.map((path) => [formatPath(path), path]))).map(([, path]) => path);
+  return inOrder.filter((path) => {
+    const [from, to] = [valueAt(before, path), valueAt(planned, path)];
     if (!from && !to && path.length === 1) {
-      throw contractFailure(subject, summary, `It wants a replacement for ${formatPath(path)}, which does not exist.`);
+      throw contractFailure(subject, INVALID, `It wants a replacement for ${formatPath(path)}, which does not exist.`);
     }
     return writeOnly.some((each) => samePath(each, path)) || !knownEqual(from ?? NULL, to ?? NULL);
   });
-  const value = remark(schema, planned, marksToKeep(ignored, prior?.value, withoutWriteOnly(block, config)));
-  return { value, private: answer.private, identity: answer.identity, replacePaths, config: wanted };
 }
 
 /** A change in what is sensitive is an update too, though the provider never hears of it. */
 export function differs(before: Value, after: Value): boolean {
   if (!knownEqual(before, after)) return true;
+  if (!before.containsMarks && !after.containsMarks) return false;
   const [was, is] = [before, after].map((value) => sensitivePaths(value).map(formatPath).sort().join());
   return was !== is;
 }

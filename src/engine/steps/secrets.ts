@@ -17,7 +17,7 @@ export function labelOf(object: Value): Label | undefined {
   for (const key of object.marks ? [] : ["id", "name"]) {
     const value = attributeOf(object, key);
     if (value.kind !== "string" || value.marks) continue;
-    if (hideSecrets(value.value, [object]) === value.value) return { key, value: value.value };
+    if (!object.containsMarks || hideSecrets(value.value, [object]) === value.value) return { key, value: value.value };
   }
   return undefined;
 }
