@@ -1,7 +1,7 @@
-import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { errorCode } from "./diagnostic.ts";
 import { once } from "./once.ts";
+import { requireLibrary } from "./require.ts";
 
 interface Addon {
   tryLock(fd: number, offset: number, length: number, exclusive: boolean): void;
@@ -9,9 +9,8 @@ interface Addon {
 
 /** The package's own loader reads twenty files, which is a fifteenth of a small run. Its version is pinned. */
 const addon = once((): Addon => {
-  const require = createRequire(import.meta.url);
-  const prebuilds = join(dirname(require.resolve("fs-native-extensions")), "prebuilds");
-  return require(join(prebuilds, `${process.platform}-${process.arch}`, "fs-native-extensions.node"));
+  const prebuilds = join(dirname(requireLibrary.resolve("fs-native-extensions")), "prebuilds");
+  return requireLibrary(join(prebuilds, `${process.platform}-${process.arch}`, "fs-native-extensions.node"));
 });
 
 /** A lock that is held gives EAGAIN or, as POSIX also allows, EACCES. Windows gives EBUSY. */

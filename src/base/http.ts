@@ -1,11 +1,9 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import type { IncomingMessage } from "node:http";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Dispatcher } from "undici";
 import { errorCode, messageOf } from "./diagnostic.ts";
 import type { Host } from "./host.ts";
-import { ensure } from "./maps.ts";
+import type { TlsOptions } from "./http-agent.ts";
 import { TILTH_VERSION } from "./version.ts";
 
 export interface HttpOptions {
@@ -19,8 +17,7 @@ export interface HttpOptions {
   readonly retryWait?: { readonly minMs: number; readonly maxMs: number };
   /** How long the server may stay silent. The default is a minute. */
   readonly timeoutMs?: number;
-  /** PEM text. `ca` replaces the system's authorities. */
-  readonly tls?: { readonly ca?: string; readonly cert?: string; readonly key?: string; readonly insecure?: boolean };
+  readonly tls?: TlsOptions;
   readonly signal?: AbortSignal;
 }
 
@@ -37,13 +34,7 @@ export class HttpError extends Error {}
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const MAX_REDIRECTS = 10;
-const TRANSIENT = /^(E(CONN|PIPE|TIMEDOUT|AI_AGAIN|NETUNREACH|HOSTUNREACH)|UND_ERR_(SOCKET|RES_CONTENT|\w*TIMEOUT))/;
-const SYSTEM_AUTHORITIES = [
-  "/etc/ssl/certs/ca-certificates.crt",
-  "/etc/pki/tls/certs/ca-bundle.crt",
-  "/etc/ssl/ca-bundle.pem",
-  "/etc/ssl/cert.pem",
-];
+const TRANSIENT = /^E(CONN|PIPE|TIMEDOUT|AI_AGAIN|NETUNREACH|HOSTUNREACH)/;
 
 /** A URL that is safe to print: a signed link has its secret in the query. */
 export function displayUrl(url: URL): string {
@@ -97,32 +88,22 @@ function discard(body: Readable): void {
 }
 
 async function followRedirects(host: Host, first: URL, options: HttpOptions): Promise<HttpResponse<Readable>> {
-  const { method = "GET", body, timeoutMs = 60_000, signal } = options;
+  const { method = "GET" } = options;
   const headers: Record<string, string> = { "user-agent": `tilth/${TILTH_VERSION}` };
   if (first.username) headers.authorization = basicAuthorization(first);
   for (const [name, value] of Object.entries(options.headers ?? {})) headers[name.toLowerCase()] = value;
 
   for (let url = first, hops = 0; hops <= MAX_REDIRECTS; hops++) {
     if (url.protocol !== "https:" && url.protocol !== "http:") throw new Error("the URL is neither HTTP nor HTTPS");
-    const dispatcher = await dispatcherFor(host, url, options.tls);
-    const answer = await dispatcher.request({
-      origin: url.origin,
-      path: url.pathname + url.search,
-      method: method as Dispatcher.HttpMethod,
-      headers,
-      body,
-      signal,
-      headersTimeout: timeoutMs,
-      bodyTimeout: timeoutMs,
-    });
-    const status = answer.statusCode;
+    const answer = await exchange(host, url, { ...options, method, headers });
+    const status = answer.statusCode ?? 0;
     host.log.write("debug", `${method} ${displayUrl(url)}: ${status}`);
     const header = (name: string): string | undefined => [answer.headers[name.toLowerCase()]].flat()[0];
     // Following 301 to 303 would turn a write into a GET, and report success for something that never happened.
     const location = REDIRECTS.has(status) && (method === "GET" || status >= 307) && header("location");
-    if (!location) return { status, url, body: answer.body, header };
+    if (!location) return { status, url, body: answer, header };
 
-    discard(answer.body);
+    discard(answer);
     const next = new URL(location, url);
     if (next.origin !== url.origin) delete headers.authorization;
     url = next;
@@ -130,40 +111,32 @@ async function followRedirects(host: Host, first: URL, options: HttpOptions): Pr
   throw new Error(`it was redirected more than ${MAX_REDIRECTS} times`);
 }
 
-function basicAuthorization(url: URL): string {
-  const pair = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
-  return `Basic ${Buffer.from(pair).toString("base64")}`;
-}
-
-/** Idle connections do not keep the process alive, so these are never closed. */
-const dispatchers = new Map<string, Dispatcher>();
-
-async function dispatcherFor(host: Host, url: URL, tls: HttpOptions["tls"] = {}): Promise<Dispatcher> {
-  const [{ Agent, ProxyAgent }, { createSecureContext, rootCertificates }, { proxyFor }] = await Promise.all([
-    import("undici"),
-    import("node:tls"),
-    import("./proxy.ts"),
-  ]);
-  const proxy = proxyFor(url, host.env);
-  const secure = url.protocol === "https:" || proxy?.startsWith("https:");
-  const files = secure && !tls.ca ? authorityFiles(host) : [];
-  return ensure(dispatchers, JSON.stringify([proxy, secure, files, tls]), () => {
-    if (!secure) return proxy ? new ProxyAgent(proxy) : new Agent();
-    const ca = tls.ca || [...rootCertificates, ...files.map((file) => readFileSync(file, "utf8"))];
-    const secureContext = createSecureContext({ ca, cert: tls.cert, key: tls.key });
-    const connect = { secureContext, rejectUnauthorized: !tls.insecure };
-    return proxy ? new ProxyAgent({ uri: proxy, requestTls: connect, proxyTls: connect }) : new Agent({ connect });
+async function exchange(host: Host, url: URL, options: HttpOptions): Promise<IncomingMessage> {
+  const { method, body, timeoutMs: timeout = 60_000, signal, tls } = options;
+  const { openRequest } = await import("./http-agent.ts");
+  const headers =
+    body === undefined ? options.headers : { ...options.headers, "content-length": Buffer.byteLength(body) };
+  const request = await openRequest(
+    host,
+    url,
+    { method, path: url.pathname + url.search, headers, signal, timeout },
+    tls,
+  );
+  return new Promise((resolve, reject) => {
+    let answer: IncomingMessage | undefined;
+    request.on("response", (response) => {
+      answer = response;
+      resolve(response);
+    });
+    request.on("timeout", () => {
+      const silence = new Error(`the server was silent for ${timeout / 1000} seconds`);
+      (answer ?? request).destroy(Object.assign(silence, { code: "ETIMEDOUT" }));
+    });
+    request.on("error", reject).end(body);
   });
 }
 
-/** Node has its own list of authorities, while the peers use the system's, where companies add theirs. */
-function authorityFiles({ dir, env }: Host): string[] {
-  const folders = (env.SSL_CERT_DIR ?? "").split(delimiter).filter((folder) => folder && existsSync(folder));
-  return [
-    env.SSL_CERT_FILE || SYSTEM_AUTHORITIES.find((file) => existsSync(file)),
-    env.NODE_EXTRA_CA_CERTS,
-    ...folders.flatMap((folder) => readdirSync(folder).map((name) => join(folder, name))),
-  ]
-    .map((file) => resolve(dir, file ?? ""))
-    .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
+function basicAuthorization(url: URL): string {
+  const pair = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
+  return `Basic ${Buffer.from(pair).toString("base64")}`;
 }

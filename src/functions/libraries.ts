@@ -1,9 +1,9 @@
-import { createRequire } from "node:module";
 import { once } from "../base/once.ts";
+import { requireLibrary } from "../base/require.ts";
 
 /** Evaluation is synchronous, so a library that few runs need is required when it is first used. */
 function onFirstUse<Module>(name: string): () => Module {
-  return once((): Module => createRequire(import.meta.url)(name));
+  return once((): Module => requireLibrary(name));
 }
 
 export const libraries = {

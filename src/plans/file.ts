@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { createRequire } from "node:module";
 import type { ProviderSource } from "../addresses/provider.ts";
 import { DiagnosticError, failure, messageOf } from "../base/diagnostic.ts";
+import { requireLibrary } from "../base/require.ts";
 import { TILTH_VERSION } from "../base/version.ts";
 import type { ConfigSnapshot } from "../config/load.ts";
 import { parseState, serializeState } from "../state/file.ts";
@@ -55,7 +55,7 @@ interface Document extends StoredPlan, Pick<SavedPlan, "basis" | "backend"> {
 type Entries = Record<string, Uint8Array>;
 
 function fflate(): typeof import("fflate") {
-  return createRequire(import.meta.url)("fflate");
+  return requireLibrary("fflate");
 }
 
 function checksum(entries: Entries): string {

@@ -33,7 +33,10 @@ function merge(schema: BlockSchema, prior: Value, config: Value): Value {
   if (config.kind !== "object" || prior.kind === "null") return config;
   return objectLike(impliedType(schema), (name, type) => {
     const configured = attributeOf(config, name);
-    const earlier = prior.kind === "unknown" ? unknownValue(type) : ((isMapping(prior) ? prior.entries.get(name) : undefined) ?? nullValue(type));
+    const earlier =
+      prior.kind === "unknown"
+        ? unknownValue(type)
+        : ((isMapping(prior) ? prior.entries.get(name) : undefined) ?? nullValue(type));
     const attribute = schema.attributes.get(name);
     if (attribute?.computed && configured.kind === "null") {
       return attribute.optional && attribute.nested && wasConfigured(attribute.nested, earlier) ? configured : earlier;

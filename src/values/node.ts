@@ -22,7 +22,7 @@ class ValueNode {
   depth = 0;
   weight = 1;
   precision = 0;
-  private knownType: Type | undefined;
+  #type: Type | undefined;
 
   constructor(kind: Kind, type: Type | undefined, data: unknown, marks: Marks | undefined) {
     const mapping = kind === "object" || kind === "map";
@@ -34,13 +34,13 @@ class ValueNode {
     this.marks = marks;
     this.containsUnknown = kind === "unknown";
     this.containsMarks = marks !== undefined;
-    this.knownType = type;
+    this.#type = type;
   }
 
   /** Most tuples and objects are never asked for their type, and interning one costs more than building it. */
   get type(): Type {
-    this.knownType ??= this.entries ? objectTypeOf(this.entries) : tupleTypeOf(this.items ?? []);
-    return this.knownType;
+    this.#type ??= this.entries ? objectTypeOf(this.entries) : tupleTypeOf(this.items ?? []);
+    return this.#type;
   }
 
   get refinements(): unknown {
@@ -55,7 +55,7 @@ class ValueNode {
   }
 
   remarked(marks: Marks | undefined): ValueNode {
-    const copy = new ValueNode(this.kind, this.knownType, this.value, marks);
+    const copy = new ValueNode(this.kind, this.#type, this.value, marks);
     copy.containsUnknown = this.containsUnknown;
     copy.containsMarks ||= this.marksInside;
     copy.marksInside = this.marksInside;

@@ -42,9 +42,16 @@ export function sequenceOf(like: CollectionType, items: readonly Value[]): Seque
 
 /** `sequenceOf` for a map. */
 export function mappingOf(like: CollectionType, entries: ReadonlyMap<string, Value>): Mapping | undefined {
-  if (everyEntry(entries, (entry) => entry.type === like.element)) return containerNode("map", mapType(like.element), entries);
+  if (everyEntry(entries, (entry) => entry.type === like.element))
+    return containerNode("map", mapType(like.element), entries);
   const element = sharedType(entries.values(), like.element);
-  return element && mapValue(element, Array.from(entries, ([key, part]) => [key, typed(part, element)]));
+  return (
+    element &&
+    mapValue(
+      element,
+      Array.from(entries, ([key, part]) => [key, typed(part, element)]),
+    )
+  );
 }
 
 /**

@@ -104,7 +104,8 @@ export function objectTypeOf(parts: ReadonlyMap<string, { readonly type: Type }>
   const first = parts.keys().next().value;
   const guess = recentObjects.get(first);
   const types = guess?.attributes;
-  if (guess && types?.size === parts.size && everyEntry(parts, (part, name) => types.get(name) === part.type)) return guess;
+  if (guess && types?.size === parts.size && everyEntry(parts, (part, name) => types.get(name) === part.type))
+    return guess;
   const attributes = new Map<string, Type>();
   parts.forEach((part, name) => void attributes.set(name, part.type));
   const type = objectType(attributes);

@@ -1,13 +1,14 @@
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { cliProject, TILTH } from "../support/cli.ts";
 
 /** The command as it is after an install that was built by another Node. */
 function withoutBuiltBytecode() {
   const project = cliProject();
-  for (const name of ["bin", "dist/cli.cjs", "dist/launch.cjs"])
-    cpSync(join(dirname(TILTH), "..", name), join(project.dir, name), { recursive: true });
+  const filter = (path) => !path.endsWith(".bytecode");
+  for (const name of ["bin", "dist/command", "dist/launch.cjs"])
+    cpSync(join(dirname(TILTH), "..", name), join(project.dir, name), { recursive: true, filter });
   const folder = join(project.env.XDG_CACHE_HOME, "tilth", "bytecode");
   return {
     folder,
@@ -16,19 +17,20 @@ function withoutBuiltBytecode() {
   };
 }
 
-test("runs that start at once leave one bytecode file, named for the bundle and the V8 release", async () => {
+test("runs that start at once leave only whole bytecode files, each named for its chunk and the V8 release", async () => {
   const { version, cached } = withoutBuiltBytecode();
 
   for (const output of await Promise.all([version(), version(), version()])) expect(output).toMatch(/^tilth v/);
 
-  expect(cached()).toEqual([expect.stringMatching(new RegExp(`[0-9a-f]{16}-${process.versions.v8}`))]);
+  expect(cached().length).toBeGreaterThan(0);
+  for (const path of cached()) expect(path).toMatch(new RegExp(`[0-9a-f]{16}-${process.versions.v8}.*\\.bytecode$`));
 });
 
 test("damaged bytecode is never run, and is rebuilt", async () => {
   const { version, cached } = withoutBuiltBytecode();
   await version();
-  const [path] = cached();
-  const damaged = readFileSync(path).fill(7, 1000, 500_000);
+  const path = cached().find((name) => basename(name).startsWith("main-"));
+  const damaged = readFileSync(path).fill(7, 1000, 5000);
   writeFileSync(path, damaged);
 
   expect(await version()).toMatch(/^tilth v/);

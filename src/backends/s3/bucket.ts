@@ -27,7 +27,7 @@ export function isAwsError(thrown: unknown, ...codes: string[]): boolean {
 export async function openBucket(settings: Settings, { host, options, credentials }: Access): Promise<Bucket> {
   const name = settings.required("bucket");
   const encryption = readEncryption(settings);
-  const [sdk, config] = await Promise.all([import("@aws-sdk/client-s3"), clientConfig(host, "s3", options)]);
+  const [sdk, config] = await Promise.all([import("../../aws/s3-sdk.ts"), clientConfig(host, "s3", options)]);
   if (config.endpoint && !URL.canParse(config.endpoint)) throw settings.invalid("endpoints.s3", "must be a URL");
   const server = config.endpoint && new URL(config.endpoint).host;
   const client = new sdk.S3Client({

@@ -17,7 +17,7 @@ export interface LockTable {
 
 export async function openLockTable(TableName: string, { host, options, credentials }: Access): Promise<LockTable> {
   const [sdk, config] = await Promise.all([
-    import("@aws-sdk/client-dynamodb"),
+    import("../../aws/dynamodb-sdk.ts"),
     clientConfig(host, "dynamodb", options),
   ]);
   const client = new sdk.DynamoDBClient({ ...config, credentials });

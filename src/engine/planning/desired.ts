@@ -158,6 +158,8 @@ function bothDependencies(draft: Draft, { node }: Configured, { stored }: Live):
   const current = draft.dependencies.names(node);
   if (sameNames(current, stored.dependencies)) return current;
   const known = new Set(stored.dependencies);
-  const added = current.filter((name) => !known.has(name) && !draft.stored.get(name)?.[0].dependencies.includes(node.name));
+  const added = current.filter(
+    (name) => !known.has(name) && !draft.stored.get(name)?.[0].dependencies.includes(node.name),
+  );
   return added.length === 0 ? stored.dependencies : [...known, ...added].sort(compareStrings);
 }

@@ -52,20 +52,16 @@ export async function upgrade(
 export function refresh(subject: Subject, current: Live): Promise<Live | undefined> {
   const { provider, address, meta, run } = subject;
   const label = labelOf(current.value);
-  return timed(
-    run.emit,
-    { operation: "refresh", address, label, labelOf: () => label },
-    async () => {
-      const answer = hear(subject, await provider.read(address.type, unmarked(current), meta), current.value);
-      if (answer.value.kind === "null") return undefined;
-      const identity = answer.identity ?? current.identity;
-      if (!identity && identical(answer.value, current.value)) {
-        if (!answer.private && !current.private) return current;
-        return { ...current, private: answer.private, stored: { ...current.stored, private: answer.private } };
-      }
-      return received(subject, { ...answer, identity }, current.stored.sensitivePaths, current.stored);
-    },
-  );
+  return timed(run.emit, { operation: "refresh", address, label, labelOf: () => label }, async () => {
+    const answer = hear(subject, await provider.read(address.type, unmarked(current), meta), current.value);
+    if (answer.value.kind === "null") return undefined;
+    const identity = answer.identity ?? current.identity;
+    if (!identity && identical(answer.value, current.value)) {
+      if (!answer.private && !current.private) return current;
+      return { ...current, private: answer.private, stored: { ...current.stored, private: answer.private } };
+    }
+    return received(subject, { ...answer, identity }, current.stored.sensitivePaths, current.stored);
+  });
 }
 
 export async function importExisting(subject: Subject, by: { id?: string; identity?: Value }): Promise<Live> {

@@ -11,7 +11,7 @@ const AWS_HOST = /^(?:(.+)\.)?s3(?:[.-](?:dualstack\.)?([a-z\d-]+))?\.amazonaws\
 
 /** Downloads one object into a file, or every object below a prefix into a folder. */
 export async function fetchFromS3(job: InstallJob, url: URL, into: { file: string } | { dir: string }): Promise<void> {
-  const { S3Client, GetObjectCommand, paginateListObjectsV2 } = await import("@aws-sdk/client-s3");
+  const { S3Client, GetObjectCommand, paginateListObjectsV2 } = await import("../../aws/s3-sdk.ts");
   const { host, signal } = job;
   const { Bucket, key, connection } = locate(url);
   const config = await clientConfig(host, "s3", { ...connection, signal });
