@@ -23,6 +23,8 @@ const launcherRequire = {
 
 /** esbuild splits only ES modules, and its own CommonJS would reach each import from another chunk through a getter. */
 function withPlainImports(module) {
+  if (module.includes("__esm("))
+    throw new Error("A module that starts late would leave plain imports of it undefined.");
   const names = (list, write) => list.replace(/(\S+) as ([^\s,]+)/g, write);
   return module
     .replace(
@@ -64,8 +66,8 @@ export async function buildCommand() {
     splitting: true,
     mainFields: ["module", "main"],
     external,
-    // Without it, as in Node 20, pg spends 30 ms on loading `fetch` to learn which runtime this is.
-    define: { navigator: '{ "userAgent": "Node.js" }' },
+    // pg would spend 30 ms on loading `fetch`, only to learn which runtime this is. Nothing else uses it.
+    define: { Response: "undefined" },
     plugins: [launcherRequire],
   });
   for (const { path, text } of outputFiles) {

@@ -5,9 +5,10 @@ import type { Provider, ProviderPackage } from "../providers/provider.ts";
 import { type Endpoint, socketAddress } from "./channel.ts";
 import { PluginClient } from "./client.ts";
 import { Connection, type Running, TransportError } from "./connection.ts";
+import { collectingLess } from "./process/environment.ts";
 import { METHODS } from "./protocol/methods.ts";
 import { indexSchema, type PluginSchema, type RawSchema } from "./schema.ts";
-import { readCachedSchema, schemaKey, writeCachedSchema } from "./schema-cache.ts";
+import { hasCachedSchema, readCachedSchema, schemaKey, writeCachedSchema } from "./schema-cache.ts";
 import type { Session, Validations } from "./session.ts";
 import { SharedConnection } from "./shared-connection.ts";
 
@@ -58,6 +59,7 @@ class PluginPackage implements ProviderPackage {
   readonly source: ProviderSource;
   readonly #origin: PluginLocation | Running;
   readonly #host: Host;
+  readonly #schemaKey: string | undefined;
   readonly #validations: Validations = new Map();
   #schema: Promise<PluginSchema> | undefined;
   /** The process for the next `start`. */
@@ -68,6 +70,7 @@ class PluginPackage implements ProviderPackage {
     this.source = origin.source;
     this.#origin = origin;
     this.#host = host;
+    this.#schemaKey = "hash" in origin && origin.hash ? schemaKey(origin.hash, host) : undefined;
   }
 
   schema(): Promise<PluginSchema> {
@@ -78,7 +81,13 @@ class PluginPackage implements ProviderPackage {
   warm(): Connection {
     if ("hash" in this.#origin) this.#shared ??= SharedConnection.join(this.#origin, this.#host);
     if (this.#shared) return this.#shared;
-    if (!this.#spare || this.#spare.closed) this.#spare = new Connection(this.#origin, this.#host);
+    if (!this.#spare || this.#spare.closed) {
+      // Building a large schema is mostly collecting garbage.
+      this.#spare = new Connection(
+        this.#origin,
+        this.#willAskForSchema() ? collectingLess(this.#host, 300) : this.#host,
+      );
+    }
     return this.#spare;
   }
 
@@ -104,10 +113,14 @@ class PluginPackage implements ProviderPackage {
     return { schema, connection };
   }
 
+  #willAskForSchema(): boolean {
+    const key = this.#schemaKey;
+    return key !== undefined && !sharedSchemas.has(key) && !hasCachedSchema(key, this.#host);
+  }
+
   #findSchema(): Promise<PluginSchema> {
-    const hash = "hash" in this.#origin && this.#origin.hash;
-    if (!hash) return this.#fetchSchema(undefined);
-    const key = schemaKey(hash, this.#host);
+    const key = this.#schemaKey;
+    if (!key) return this.#fetchSchema(undefined);
     // Another run's attempt may fail for reasons of its own, such as being cancelled.
     const shared = sharedSchemas.get(key);
     if (shared) return shared.catch(() => this.#fetchSchema(key));

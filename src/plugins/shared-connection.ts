@@ -1,5 +1,6 @@
 import type { Host } from "../base/host.ts";
 import { Connection } from "./connection.ts";
+import { collectingLess } from "./process/environment.ts";
 import type { Program } from "./process/process.ts";
 import { METHODS, type Method } from "./protocol/methods.ts";
 
@@ -30,7 +31,7 @@ export class SharedConnection extends Connection {
 
   private constructor(program: Program, host: Host, hash: string) {
     // Their heaps are so small that by default Go spends a third of its time collecting them.
-    super(program, { ...host, env: { GOGC: "400", ...host.env } });
+    super(program, collectingLess(host, 400));
     this.#hash = hash;
   }
 

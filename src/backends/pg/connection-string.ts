@@ -107,11 +107,13 @@ function tlsOptions(mode: string, get: (name: string) => string | undefined, hos
   };
   const ca = get("sslrootcert") === "system" ? undefined : pem("sslrootcert");
   const cert = pem("sslcert", "postgresql.crt");
+  const rejectUnauthorized = mode.startsWith("verify") || ca !== undefined;
   return {
-    ca,
+    // With nothing to verify, Node need not parse its list of authorities.
+    ca: rejectUnauthorized ? ca : [],
     cert,
     key: cert && pem("sslkey", "postgresql.key"),
-    rejectUnauthorized: mode.startsWith("verify") || ca !== undefined,
+    rejectUnauthorized,
     ...(mode !== "verify-full" && { checkServerIdentity: () => undefined }),
   };
 }

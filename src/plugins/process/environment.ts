@@ -25,3 +25,8 @@ export function providerEnvironment(source: string, host: Host, clientCertificat
   }
   return env;
 }
+
+/** Lets a Go provider's heap grow by `percent` between collections, instead of 100, unless the user has chosen. */
+export function collectingLess(host: Host, percent: number): Host {
+  return { ...host, env: { GOGC: String(percent), ...host.env } };
+}
