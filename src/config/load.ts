@@ -76,6 +76,15 @@ export class ConfigLoader {
     this.#installing = options.installing ?? false;
   }
 
+  /** Takes over the folders that `earlier` has read, if it would make the same of them. */
+  continuing(earlier: ConfigLoader): this {
+    const [ours, theirs] = [this.#knownProviders, earlier.#knownProviders];
+    if (ours.size !== theirs.size || [...ours].some((source) => !theirs.has(source))) return this;
+    for (const [dir, loaded] of earlier.#loaded) this.#loaded.set(dir, loaded);
+    for (const [path, bytes] of earlier.#bytes) this.#bytes.set(path, bytes);
+    return this;
+  }
+
   /** One folder alone. Also checks `required_version`. */
   loadModule(dir: string, diagnostics: Diagnostic[]): Module {
     const loaded = this.#load(dir);

@@ -1,4 +1,5 @@
 import { type Diagnostic, error } from "../base/diagnostic.ts";
+import { everyEntry } from "../base/maps.ts";
 import { placeOf, type Range } from "../base/source.ts";
 import { didYouMean } from "../base/suggest.ts";
 import type { Attribute, Block, Body, JsonBody, NativeBody } from "./ast.ts";
@@ -47,11 +48,11 @@ export function readBody(body: Body, shape: BodyShape, diagnostics: Diagnostic[]
 /** Leaves what the shape does not name in `rest`. */
 export function readPartOfBody(body: Body, shape: BodyShape, diagnostics: Diagnostic[]): Split {
   const content = split(body, shape, diagnostics);
-  for (const [name, { required }] of shape.attributes) {
-    if (!required || content.attributes.has(name)) continue;
+  shape.attributes.forEach(({ required }, name) => {
+    if (!required || content.attributes.has(name)) return;
     const detail = `The argument "${name}" is required, but it is not set.`;
     diagnostics.push(error("Missing required argument", detail, missingItemRange(body)));
-  }
+  });
   return content;
 }
 
@@ -123,7 +124,12 @@ function generatedType(block: Block): string {
   return block.type === "dynamic" ? block.labels[0] : block.type;
 }
 
+const NO_ATTRIBUTES: Content["attributes"] = new Map();
+
 function splitNative(body: NativeBody, shape: BodyShape, diagnostics: Diagnostic[]): Split {
+  if (body.blocks.length === 0 && everyEntry(body.attributes, (_, name) => !shape.attributes.has(name))) {
+    return { attributes: NO_ATTRIBUTES, blocks: body.blocks, rest: body };
+  }
   const attributes = new Map<string, Attribute>();
   const otherAttributes = new Map<string, Attribute>();
   for (const attribute of body.attributes.values()) {

@@ -112,13 +112,14 @@ export class BodyParser {
     const mistakes = this.#mistakes;
     cursor.descend();
     const { kind } = cursor.peek();
-    const items = kind === "newline" || kind === "}" || kind === "end" ? this.#items("}") : this.#onlyArgument();
+    const { attributes, blocks } =
+      kind === "newline" || kind === "}" || kind === "end" ? this.#items("}") : this.#onlyArgument();
     cursor.depth--;
     if (!cursor.take("}") && !this.#guessed && this.#mistakes === mistakes) {
       cursor.diagnostics.push(error("Unclosed configuration block", 'No "}" closes this block.', cursor.rangeOf(open)));
       this.#guessed = true;
     }
-    const body: NativeBody = { kind: "native", ...items, range: cursor.since(open.start) };
+    const body: NativeBody = { kind: "native", attributes, blocks, range: cursor.since(open.start) };
     return { type: cursor.textOf(type), labels, labelRanges, body, range };
   }
 

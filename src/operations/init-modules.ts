@@ -46,7 +46,9 @@ export async function installModules(
   const testModules = options.testModules?.() ?? [];
   const installer = options.get === false ? undefined : new ModuleInstaller(job, options);
   const locate: ModuleLocator = installer ? (request) => installer.locate(request) : installedModules(job.host);
-  const loader = new ConfigLoader({ files: diskFiles(job.host), knownProviders, installing: true });
+  const loader = new ConfigLoader({ files: diskFiles(job.host), knownProviders, installing: true }).continuing(
+    workdir.loader(),
+  );
   const context = { host: job.host, workspace: workdir.workspace(), inputs: workdir.inputs() };
   const diagnostics: Diagnostic[] = [];
   const configs: Config[] = [];

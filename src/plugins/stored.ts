@@ -1,7 +1,7 @@
 import type { ProviderSource } from "../addresses/provider.ts";
 import { error, hasErrors } from "../base/diagnostic.ts";
 import type { Answer, Instance, StoredData } from "../providers/provider.ts";
-import { refuseNewer, withoutRemovedAttributes } from "../providers/stored.ts";
+import { prunedAttributesText, refuseNewer } from "../providers/stored.ts";
 import type { Schema } from "../schema/schema.ts";
 import type { Value } from "../values/value.ts";
 import type { RawState } from "./protocol/messages.ts";
@@ -16,7 +16,7 @@ export async function upgradeStored(session: Session, type: string, stored: Stor
   const schema = schemaOf(session, "managed", type);
   const refusal = refuseNewer(type, stored, schema);
   if (refusal) return { ...unpackInstance({}, schema), diagnostics: [refusal] };
-  const raw = rawState(stored, () => withoutRemovedAttributes(stored, schema));
+  const raw = rawState(stored, () => prunedAttributesText(stored, schema));
   const response = await session.connection.call(METHODS.upgrade, { type, version: stored.schemaVersion, raw });
   const { value, diagnostics } = unpackInstance(response, schema);
   if (!stored.identity || hasErrors(diagnostics)) return { value, private: stored.private, diagnostics };

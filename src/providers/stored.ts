@@ -1,7 +1,7 @@
 import { type Diagnostic, error } from "../base/diagnostic.ts";
 import { impliedType, type Schema } from "../schema/schema.ts";
 import { pruneJson } from "../values/json-prune.ts";
-import { parseJson, stringifyJson } from "../values/json-text.ts";
+import { type Json, parseJson, stringifyJson } from "../values/json-text.ts";
 import type { StoredData } from "./provider.ts";
 
 /** Providers can only upgrade, so what a later release stored cannot be read. */
@@ -21,8 +21,17 @@ export function refuseNewer(type: string, stored: StoredData, schema: Schema): D
 }
 
 /** Providers drop attributes without raising their schema's version, and then fail to read their own state. */
-export function withoutRemovedAttributes(stored: StoredData, schema: Schema): string {
-  if (stored.schemaVersion !== schema.version) return stored.attributes;
+function prune(json: Json, stored: StoredData, schema: Schema): boolean {
+  return stored.schemaVersion === schema.version && pruneJson(json, impliedType(schema.block));
+}
+
+export function prunedAttributes(stored: StoredData, schema: Schema): Json {
   const json = parseJson(stored.attributes);
-  return pruneJson(json, impliedType(schema.block)) ? stringifyJson(json) : stored.attributes;
+  prune(json, stored, schema);
+  return json;
+}
+
+export function prunedAttributesText(stored: StoredData, schema: Schema): string {
+  const json = parseJson(stored.attributes);
+  return prune(json, stored, schema) ? stringifyJson(json) : stored.attributes;
 }

@@ -1,9 +1,9 @@
 import { METHODS } from "../plugins/protocol/methods.ts";
 import { utf8 } from "../plugins/protocol/protobuf.ts";
 import { type Packed, pack, unpack } from "../plugins/protocol/wire.ts";
-import { withoutRemovedAttributes } from "../providers/stored.ts";
+import { prunedAttributes } from "../providers/stored.ts";
 import { identical } from "../values/equality.ts";
-import { decodeJson } from "../values/json.ts";
+import { decodeJson, fromJson } from "../values/json.ts";
 import { unknownsAsNull } from "../values/path.ts";
 import { objectType, type Type } from "../values/type.ts";
 import { attributeOf, NULL, objectValue, stringValue, type Value } from "../values/value.ts";
@@ -50,7 +50,7 @@ async function upgrade(resource: Resource, request: RequestOf<"upgrade">): Promi
       return fromData(await definition.upgrade(JSON.parse(text), version, context), type);
     }
     const schema = { version, block: schemaOf(definition.attributes) };
-    return decodeJson(withoutRemovedAttributes({ schemaVersion: version, attributes: text }, schema), type);
+    return fromJson(prunedAttributes({ schemaVersion: version, attributes: text }, schema), type);
   });
   return respond(resource, outcome, NULL);
 }

@@ -14,7 +14,6 @@ const LIFECYCLE = bodyShape({
   optional: [...MANAGED_ONLY, "enabled"],
   blocks: { precondition: [], postcondition: [], action_trigger: [] },
 });
-const NOTHING: Content = { attributes: new Map(), blocks: [] };
 
 type Lifecycle = Pick<
   Resource,
@@ -28,6 +27,17 @@ type Lifecycle = Pick<
   | "actionTriggers"
 >;
 
+const USUAL: Lifecycle = {
+  repetition: undefined,
+  preconditions: [],
+  postconditions: [],
+  createBeforeDestroy: false,
+  preventDestroy: false,
+  ignoreChanges: [],
+  replaceTriggeredBy: [],
+  actionTriggers: [],
+};
+
 /** `owner` is the content of the block that holds `lifecycle`. */
 export function readLifecycle(
   mode: Mode,
@@ -35,10 +45,11 @@ export function readLifecycle(
   block: Block | undefined,
   diagnostics: Diagnostic[],
 ): Lifecycle {
-  const content = block ? readBody(block.body, LIFECYCLE, diagnostics) : NOTHING;
+  if (!block) return { ...USUAL, repetition: readRepetition(owner, undefined, diagnostics) };
+  const content = readBody(block.body, LIFECYCLE, diagnostics);
   const { attributes } = content;
   const triggers = content.blocks.filter(({ type }) => type === "action_trigger");
-  if (block && mode !== "managed") {
+  if (mode !== "managed") {
     const misplaced = [...attributes.values()].filter(({ name }) => MANAGED_ONLY.includes(name));
     for (const item of [...misplaced, ...triggers]) {
       const detail = `"${"name" in item ? item.name : item.type}" is only for resource blocks, not ${mode} blocks.`;

@@ -51,18 +51,23 @@ export function readResource(
     body = onlyBlock(content, "config", diagnostics)?.body ?? emptyBody(body.range);
   }
   const provider = providerFor(type, content.attributes.get("provider"), range, diagnostics);
+  const source = requirements.use(provider.localName, provider.range);
+  const dependsOn = readTraversals(content.attributes.get("depends_on"), diagnostics);
+  const lifecycle = readLifecycle(mode, content, lifecycleOf(declaration, content, diagnostics), diagnostics);
+  const { provisioners, connection } = readProvisioning(content, diagnostics);
   return {
     mode,
     type,
     name,
     body,
     provider,
-    source: requirements.use(provider.localName, provider.range),
-    dependsOn: readTraversals(content.attributes.get("depends_on"), diagnostics),
-    ...readLifecycle(mode, content, lifecycleOf(declaration, content, diagnostics), diagnostics),
-    ...readProvisioning(content, diagnostics),
+    source,
+    dependsOn,
+    provisioners,
+    connection,
     check: undefined,
     range,
+    ...lifecycle,
   };
 }
 

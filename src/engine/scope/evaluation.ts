@@ -85,6 +85,7 @@ export class Evaluation {
 
   /** Records warnings, and ends the job on an error. */
   require(diagnostics: readonly Diagnostic[]): void {
+    if (diagnostics.length === 0) return;
     throwIfErrors(diagnostics);
     this.report(diagnostics);
   }
@@ -148,7 +149,8 @@ export class Evaluation {
     work: (diagnostics: Diagnostic[]) => Value,
     placeOf: (path: Path) => Range,
   ): Promise<Value> {
-    const { result, diagnostics } = await this.surroundings.functions.pending.settle(work);
+    const settled = this.surroundings.functions.pending.settle(work);
+    const { result, diagnostics } = settled instanceof Promise ? await settled : settled;
     this.require(diagnostics);
     if (!result.containsMarks) return result;
     let deprecated = false;

@@ -11,11 +11,16 @@ import { tupleValue, unknownValue, type Value } from "../../values/value.ts";
 
 type CallAnswer = Awaited<ReturnType<Provider["callFunction"]>>;
 
-/** One evaluation, which may take several rounds. */
+interface Settled<T> {
+  readonly result: T;
+  readonly diagnostics: Diagnostic[];
+}
+
+/** One round of an evaluation. */
 interface Attempt {
-  readonly waiting: Set<Promise<unknown>>;
+  waiting?: Set<Promise<unknown>>;
   /** The results of impure calls in earlier rounds, and how many of each this round has used. */
-  readonly impure: Map<Call, Map<string, { results: Value[]; used: number }>>;
+  impure?: Map<Call, Map<string, { results: Value[]; used: number }>>;
 }
 
 function argumentsKey(args: readonly Value[]): string {
@@ -31,18 +36,16 @@ export class PendingCalls {
   readonly #answers = new Map<string, CallAnswer | Promise<unknown>>();
   #attempt: Attempt | undefined;
 
-  async settle<T>(evaluate: (diagnostics: Diagnostic[]) => T): Promise<{ result: T; diagnostics: Diagnostic[] }> {
-    const attempt: Attempt = { waiting: new Set(), impure: new Map() };
-    for (;;) {
-      const diagnostics: Diagnostic[] = [];
-      this.#attempt = attempt;
-      const result = evaluate(diagnostics);
-      this.#attempt = undefined;
-      if (attempt.waiting.size === 0) return { result, diagnostics };
-      await Promise.all(attempt.waiting);
-      attempt.waiting.clear();
-      for (const calls of attempt.impure.values()) for (const earlier of calls.values()) earlier.used = 0;
-    }
+  /** Gives a promise only if there is an answer to wait for, which is rare. */
+  settle<T>(evaluate: (diagnostics: Diagnostic[]) => T, attempt: Attempt = {}): Settled<T> | Promise<Settled<T>> {
+    const diagnostics: Diagnostic[] = [];
+    this.#attempt = attempt;
+    const result = evaluate(diagnostics);
+    this.#attempt = undefined;
+    const { waiting, impure } = attempt;
+    if (!waiting) return { result, diagnostics };
+    for (const calls of impure?.values() ?? []) for (const earlier of calls.values()) earlier.used = 0;
+    return Promise.all(waiting).then(() => this.settle(evaluate, { impure }));
   }
 
   /** `id` tells this function from all others. */
@@ -51,7 +54,7 @@ export class PendingCalls {
       const key = `${id} ${argumentsKey(args)}`;
       const answer = ensure(this.#answers, key, () => send(args).then((received) => this.#answers.set(key, received)));
       if (answer instanceof Promise) {
-        this.#attempt?.waiting.add(answer);
+        if (this.#attempt) this.#attempt.waiting = (this.#attempt.waiting ?? new Set()).add(answer);
         return unknownValue(signature.returns);
       }
       if ("error" in answer) throw new FunctionError(answer.error, answer.argument);
@@ -65,6 +68,7 @@ export class PendingCalls {
       ...impure,
       call: (args, scope) => {
         if (!this.#attempt) return impure.call(args, scope);
+        this.#attempt.impure ??= new Map();
         const calls = ensure(this.#attempt.impure, site, () => new Map());
         const earlier = ensure(calls, argumentsKey(args), () => ({ results: [], used: 0 }));
         const at = earlier.used++;

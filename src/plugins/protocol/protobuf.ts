@@ -58,12 +58,13 @@ export function message<const Table extends Record<string, Field>>(table: Table)
     repeated,
     tag: (number << 3) | codec.wireType,
   }));
+  const byTag = new Map(fields.map((field) => [field.tag, field]));
 
   function readUntil(reader: Reader, end: number): Fields<Table> {
     const result: Record<string, unknown> = {};
     while (reader.pos < end) {
       const tag = reader.uint32();
-      const field = fields.find((each) => each.tag === tag);
+      const field = byTag.get(tag);
       if (!field) reader.skipType(tag & 7);
       else if (!field.repeated) result[field.name] = field.codec.read(reader);
       else {
@@ -75,7 +76,8 @@ export function message<const Table extends Record<string, Field>>(table: Table)
   }
 
   function writeAll(writer: Writer, value: Fields<Table>): Writer {
-    for (const { name, codec, repeated, tag } of fields) {
+    for (let at = 0; at < fields.length; at++) {
+      const { name, codec, repeated, tag } = fields[at];
       const given: unknown = value[name];
       if (given === undefined) continue;
       if (repeated) for (const item of given as unknown[]) codec.write(writer.uint32(tag), item);

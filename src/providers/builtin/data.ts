@@ -4,7 +4,7 @@ import { error } from "../../base/diagnostic.ts";
 import { blockSchema, impliedType, type Schema } from "../../schema/schema.ts";
 import { identical } from "../../values/equality.ts";
 import { ValueError } from "../../values/errors.ts";
-import { decodeJson } from "../../values/json.ts";
+import { decodeJson, fromJson } from "../../values/json.ts";
 import type { Path } from "../../values/path.ts";
 import { DYNAMIC, mapType, objectType, STRING } from "../../values/type.ts";
 import {
@@ -17,7 +17,7 @@ import {
   type Value,
 } from "../../values/value.ts";
 import type { Answer, Instance, Provider, ProviderDiagnostic, StoredData } from "../provider.ts";
-import { refuseNewer, withoutRemovedAttributes } from "../stored.ts";
+import { prunedAttributes, refuseNewer } from "../stored.ts";
 
 export const DATA_TYPE = "terraform_data";
 
@@ -41,7 +41,7 @@ export function validateData(config: Value): ProviderDiagnostic[] {
 export function upgradeData(stored: StoredData, schema: Schema): Answer & Instance {
   const refusal = refuseNewer(DATA_TYPE, stored, schema);
   if (refusal) return { value: NULL, diagnostics: [refusal] };
-  return fromState(() => decodeJson(withoutRemovedAttributes(stored, schema), impliedType(schema.block)));
+  return fromState(() => fromJson(prunedAttributes(stored, schema), impliedType(schema.block)));
 }
 
 export function moveToData(from: Parameters<Provider["move"]>[1], stored: StoredData): Answer & Instance {
@@ -62,16 +62,16 @@ export function importData(id: string): Value {
 }
 
 export function planData(prior: Value, proposed: Value): { value: Value; requiresReplace: Path[] } {
-  const [input, triggers] = [attributeOf(proposed, "input"), attributeOf(proposed, "triggers_replace")];
+  const input = attributeOf(proposed, "input");
+  const triggers = attributeOf(proposed, "triggers_replace");
   const exists = prior.kind !== "null";
   if (!exists || !identical(attributeOf(prior, "triggers_replace"), triggers)) {
     const output = input.kind === "null" ? input : unknownValue(input.type);
     const value = dataObject(unknownValue(STRING, { notNull: true }), input, output, triggers);
     return { value, requiresReplace: exists ? [["triggers_replace"]] : [] };
   }
-  const output = identical(attributeOf(prior, "input"), input)
-    ? attributeOf(prior, "output")
-    : unknownValue(input.type);
+  const same = identical(attributeOf(prior, "input"), input);
+  const output = same ? attributeOf(prior, "output") : unknownValue(input.type);
   return { value: dataObject(attributeOf(prior, "id"), input, output, triggers), requiresReplace: [] };
 }
 
@@ -87,12 +87,9 @@ export function applyData(planned: Value): Value {
 }
 
 function dataObject(id: Value, input: Value, output: Value, triggers: Value): Value {
-  return objectValue([
-    ["id", id],
-    ["input", input],
-    ["output", output],
-    ["triggers_replace", triggers],
-  ]);
+  return objectValue(
+    new Map().set("id", id).set("input", input).set("output", output).set("triggers_replace", triggers),
+  );
 }
 
 function fromState(decode: () => Value): Answer & Instance {

@@ -59,11 +59,12 @@ function collectionText(
   ofEntry: (entry: Value) => string | undefined,
 ): string {
   if (isSequence(value)) return `[${value.items.map(ofItem).join(",")}]`;
+  if (!isMapping(value)) return "{}";
   let members = "";
-  for (const [key, entry] of isMapping(value) ? value.entries : []) {
+  value.entries.forEach((entry, key) => {
     const text = ofEntry(entry);
     if (text !== undefined) members += `${members && ","}${JSON.stringify(key)}:${text}`;
-  }
+  });
   return `{${members}}`;
 }
 
