@@ -5,16 +5,16 @@ import { setFlagsFromString } from "node:v8";
 
 const MAJOR = Number.parseInt(process.versions.node, 10);
 
-/** V8 complains of a flag that it does not know, so each has the last release of Node known to have it. */
+/** V8 complains of a flag that it does not know, so each has the last release of Node that it was tried on. */
 const FLAGS = [
   // Node 20 has only its costly optimising compiler, and sets it to work on code that a short run never gains from.
-  { name: "--interrupt-budget", usual: 67_584, tuned: 1_500_000, lastMajor: 20 },
+  { usual: "--interrupt-budget=67584", tuned: "--interrupt-budget=1500000", lastMajor: 20 },
   // A young generation that stays small stays in the processor's cache, and saves 30 MB.
-  { name: "--semi-space-growth-factor", usual: 2, tuned: 1, lastMajor: 26 },
+  { usual: "--semi-space-growth-factor=2", tuned: "--semi-space-growth-factor=1", lastMajor: 26 },
 ].filter(({ lastMajor }) => MAJOR <= lastMajor);
 
 function setFlags(which: "usual" | "tuned"): void {
-  setFlagsFromString(FLAGS.map((flag) => `${flag.name}=${flag[which]}`).join(" "));
+  setFlagsFromString(FLAGS.map((flag) => flag[which]).join(" "));
 }
 
 let loading = 0;

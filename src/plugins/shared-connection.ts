@@ -31,7 +31,7 @@ export class SharedConnection extends Connection {
 
   private constructor(program: Program, host: Host, hash: string) {
     // Their heaps are so small that by default Go spends a third of its time collecting them.
-    super(program, collectingLess(host, 400));
+    super(program, collectingLess(host, 250));
     this.#hash = hash;
   }
 
