@@ -1,5 +1,6 @@
 // Workloads of other shapes than those in workloads.mjs, and the other commands. Here tilth need only not be slower.
 // Run them with: node bench/race.mjs --workloads bench/shapes.mjs
+import { workloads as raced } from "./workloads.mjs";
 
 const INIT = "$TF init -input=false";
 const PLAN = "$TF plan -input=false -no-color";
@@ -161,4 +162,24 @@ const tests = (n) =>
     ],
   );
 
-export const workloads = { blocks, splats, chains, deep, values, state, aliases, slow, encrypted, tests };
+/** The race's units, on providers that need a process for each. */
+function processes(n) {
+  const { files, steps, peers } = raced.units(n);
+  const module = `
+variable "parent" { type = string }
+resource "time_static" "node" { count = 3 }
+resource "local_file" "member" {
+  count    = 3
+  filename = "member\${count.index}"
+  content  = "\${var.parent} \${time_static.node[count.index].id}"
+}
+output "id" { value = local_file.member[0].id }
+`;
+  return {
+    peers,
+    files: { ...files, "module/main.tf": module },
+    steps: steps.map(([name, command]) => [name, command, 1]),
+  };
+}
+
+export const workloads = { blocks, splats, chains, deep, values, state, aliases, slow, encrypted, tests, processes };

@@ -21,10 +21,17 @@ const launcherRequire = {
     onLoad({ filter: /src[\\/]base[\\/]require\.ts$/ }, () => ({ contents: "export const requireLibrary = require;" })),
 };
 
+/** A plain import is a copy, made as the chunk loads. esbuild lets no local name shadow one at the top level. */
+function refuseChangingExports(module) {
+  const exported = new Set(/^export \{([^}]*)\};$/m.exec(module)?.[1].match(/(?<=^|,\s*|^\s+)[\w$]+/g));
+  for (const [, name] of module.matchAll(/^ +([a-z_][\w$]*)(?: (?:[-+]|\?\?|\|\|)?= |\+\+|--)/gm)) {
+    if (exported.has(name)) throw new Error(`"${name}" changes after other chunks have imported it.`);
+  }
+}
+
 /** esbuild splits only ES modules, and its own CommonJS would reach each import from another chunk through a getter. */
 function withPlainImports(module) {
-  if (module.includes("__esm("))
-    throw new Error("A module that starts late would leave plain imports of it undefined.");
+  refuseChangingExports(module);
   const names = (list, write) => list.replace(/(\S+) as ([^\s,]+)/g, write);
   return module
     .replace(
