@@ -1,5 +1,5 @@
 import { chmodSync } from "node:fs";
-import { connect } from "node:net";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -10,6 +10,7 @@ import { hostServices } from "../../src/install/installed.ts";
 import { cliConfig } from "../../src/install/settings/cli-config.ts";
 import { parseSettings } from "../../src/install/settings/syntax.ts";
 import { tempFolder, testHost, writeFiles } from "../support/folder.ts";
+import { serving } from "../support/loopback.ts";
 import { redirect, startServer } from "../support/registry.ts";
 
 function hostWith(files, env) {
@@ -90,20 +91,13 @@ test.each([
 });
 
 test("a request goes through the proxy, and is retried while the server is busy", async () => {
-  const [target, proxy] = [await startServer(), await startServer()];
-  const tunnels = [];
-  proxy.server.on("connect", (request, socket) => {
-    tunnels.push(request.url);
-    socket.write("HTTP/1.1 200 OK\r\n\r\n");
-    socket
-      .on("error", () => {})
-      .pipe(connect(target.server.address().port, "127.0.0.1"))
-      .pipe(socket);
-  });
-  target.routes.set("/", (_, response) => response.writeHead(target.requests.length < 3 ? 503 : 200).end("ready"));
-  const host = hostWith({}, { HTTP_PROXY: proxy.origin });
+  const asked = [];
+  const proxy = await serving(
+    createServer(({ url }, response) => response.writeHead(asked.push(url) < 3 ? 503 : 200).end("ready")),
+  );
+  const host = hostWith({}, { HTTP_PROXY: proxy });
   const { status, body } = await httpRequest(host, new URL("http://a.test"), { retryWait: { minMs: 1, maxMs: 1 } });
-  expect([status, body.toString(), tunnels[0]]).toEqual([200, "ready", "a.test:80"]);
+  expect([status, body.toString(), asked]).toEqual([200, "ready", Array(3).fill("http://a.test/")]);
 });
 
 test("a redirect never turns a write into a read, and a loop ends", async () => {
