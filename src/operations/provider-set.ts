@@ -2,7 +2,6 @@ import { BUILTIN_PROVIDER, DEFAULT_REGISTRY, type ProviderSource, TERRAFORM_REGI
 import { type Diagnostic, throwIfErrors } from "../base/diagnostic.ts";
 import type { Host } from "../base/host.ts";
 import { installedProviders } from "../install/installed.ts";
-import { pluginPackage, reattachedPackages } from "../plugins/package.ts";
 import { builtinProvider, type RemoteStateReader } from "../providers/builtin.ts";
 import type { ProviderPackage } from "../providers/provider.ts";
 import type { State } from "../state/state.ts";
@@ -11,21 +10,24 @@ import type { State } from "../state/state.ts";
 export class ProviderSet {
   readonly packages = new Map<ProviderSource, ProviderPackage>();
   readonly #host: Host;
-  readonly #reattached: ReadonlyMap<ProviderSource, ProviderPackage>;
 
   constructor(host: Host, readRemoteState: RemoteStateReader) {
     this.#host = host;
-    this.#reattached = reattachedPackages(host);
     this.packages.set(BUILTIN_PROVIDER, builtinProvider(readRemoteState));
   }
 
   /** Finds and verifies those that are new, given the version constraints on each. Gives the warnings. */
   async add(required: ReadonlyMap<ProviderSource, readonly string[]>): Promise<Diagnostic[]> {
+    if ([...required.keys()].every((source) => this.packages.has(source))) return [];
+    // A run with only the built-in provider, and `init`, need not load the protocol.
+    const { pluginPackage, reattachedPackages } = await import("../plugins/package.ts");
+    const reattached = reattachedPackages(this.#host);
     const missing = new Map<ProviderSource, readonly string[]>();
     for (const [source, constraints] of required) {
-      const running = this.#reattached.get(source);
+      if (this.packages.has(source)) continue;
+      const running = reattached.get(source);
       if (running) this.packages.set(source, running);
-      else if (!this.packages.has(source)) missing.set(source, constraints);
+      else missing.set(source, constraints);
     }
     if (missing.size === 0) return [];
     const diagnostics: Diagnostic[] = [];
