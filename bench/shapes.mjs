@@ -21,8 +21,10 @@ const block = (file, i) => `resource "terraform_data" "r${file}_${i}" {
 }
 `;
 
-const blocks = (n) =>
-  workload(
+const blocks = (n) => ({
+  // These steps are short, so one round says little.
+  rounds: 3,
+  ...workload(
     {
       "variables.tf": 'variable "name" { default = "root" }\n',
       ...Object.fromEntries(times(100 * n, (file) => [`f${file}.tf`, times(20, (i) => block(file, i)).join("\n")])),
@@ -39,7 +41,8 @@ const blocks = (n) =>
       ["state mv", "$TF state mv terraform_data.r0_1 terraform_data.moved", 1],
       ["console", "echo 'var.name' | $TF console", 1],
     ],
-  );
+  ),
+});
 
 const splats = (n) =>
   workload({

@@ -190,13 +190,8 @@ export function typeText(type: Type): string {
   });
 }
 
-const typesByText = new Map<string, Type>();
-
-/** Remembered, since a state repeats a type in every instance. */
 export function typeFromJson(json: Json): Type {
-  return typeof json === "string"
-    ? readType(json, 0)
-    : ensure(typesByText, JSON.stringify(json), () => readType(json, 0));
+  return readType(json, 0);
 }
 
 function readType(json: Json, depth: number): Type {

@@ -68,6 +68,17 @@ test.each([undefined, "debug"])(
   },
 );
 
+test.each([
+  [{}, "300\n\n"],
+  [{ GOGC: "50" }, "50\n50\n"],
+])("with %j, only the process that builds an uncached schema collects less garbage", async (env, expected) => {
+  const location = script(`echo "$GOGC" >> seen; exec ${testProvider().location.executable}`);
+  const { configured, host } = openPackage({ ...location, hash: location.executable }, testHost(tempFolder(), env));
+  await configured();
+  await configured();
+  expect(readFileSync(join(host.dir, "seen"), "utf8")).toBe(expected);
+});
+
 test("a provider that listens outside the private folder is started again with mutual TLS", async () => {
   const fake = testProvider();
   const report = `echo "\${PLUGIN_CLIENT_CERT:+tls}" >> launches; export PLUGIN_UNIX_SOCKET_DIR=${tempFolder()}`;

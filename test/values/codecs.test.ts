@@ -54,6 +54,7 @@ test("damaged input gives a value or a ValueError", () => {
 test("endless nesting is refused", () => {
   const deep = (inner) => `${"[".repeat(50_000)}${inner}${"]".repeat(50_000)}`;
   expect(() => decodeJson(deep(""))).toThrow(ValueError);
+  expect(() => typeFromJson(JSON.parse(`${'["list",'.repeat(50_000)}"bool"${"]".repeat(50_000)}`))).toThrow(/nested/);
   expect(() => decodeJson(deep("1e400"))).toThrow(ValueError);
   const wrapper = Buffer.concat([Buffer.of(0x92), encode(Buffer.from('"dynamic"'))]);
   expect(() => decodeMsgpack(Buffer.concat(Array(50_000).fill(wrapper)), DYNAMIC)).toThrow(/nested/);
