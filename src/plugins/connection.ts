@@ -33,6 +33,9 @@ export class TransportError extends Error {
   }
 }
 
+/** What a client needs of a connection. */
+export type Link = Pick<Connection, "closed" | "askForSchema" | "greet" | "call" | "stream" | "discard" | "close">;
+
 /** One provider process, from its launch to its end. */
 export class Connection {
   readonly #source: ProviderSource;

@@ -4,7 +4,7 @@ import type { Host } from "../base/host.ts";
 import type { Provider, ProviderPackage } from "../providers/provider.ts";
 import { type Endpoint, socketAddress } from "./channel.ts";
 import { PluginClient } from "./client.ts";
-import { Connection, type Running, TransportError } from "./connection.ts";
+import { Connection, type Link, type Running, TransportError } from "./connection.ts";
 import { collectingLess } from "./process/environment.ts";
 import { METHODS } from "./protocol/methods.ts";
 import { indexSchema, type PluginSchema, type RawSchema } from "./schema.ts";
@@ -78,7 +78,7 @@ class PluginPackage implements ProviderPackage {
     return this.#schema;
   }
 
-  warm(): Connection {
+  warm(): Link {
     if ("hash" in this.#origin) this.#shared ??= SharedConnection.join(this.#origin, this.#host);
     if (this.#shared) return this.#shared;
     if (!this.#spare || this.#spare.closed) {
@@ -104,7 +104,7 @@ class PluginPackage implements ProviderPackage {
     this.#shared = undefined;
   }
 
-  async #prepare(given: Connection, loading: Promise<PluginSchema>): Promise<Session> {
+  async #prepare(given: Link, loading: Promise<PluginSchema>): Promise<Session> {
     const schema = await loading.catch((thrown) => {
       given.discard();
       throw thrown;
@@ -155,7 +155,7 @@ class PluginPackage implements ProviderPackage {
 
 const SCHEMA_FAILURE = "Failed to load plugin schemas";
 
-async function askForSchema(connection: Connection): Promise<RawSchema> {
+async function askForSchema(connection: Link): Promise<RawSchema> {
   const schemas = await connection.askForSchema();
   const identities = await connection.call(METHODS.identitySchemas, {}).catch((thrown: TransportError) => {
     if (thrown.unimplemented) return new Uint8Array();

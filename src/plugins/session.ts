@@ -3,7 +3,7 @@ import type { Answer, Instance } from "../providers/provider.ts";
 import { impliedType, type Schema } from "../schema/schema.ts";
 import { ValueError } from "../values/errors.ts";
 import type { Value } from "../values/value.ts";
-import type { Connection } from "./connection.ts";
+import type { Link } from "./connection.ts";
 import type { Identity, WireDiagnostic } from "./protocol/messages.ts";
 import type { Decoded } from "./protocol/protobuf.ts";
 import { diagnosticsFromWire, type Packed, pack, unpack } from "./protocol/wire.ts";
@@ -11,7 +11,7 @@ import type { PluginSchema } from "./schema.ts";
 
 /** A process, with the schema that its values follow. */
 export interface Session {
-  readonly connection: Connection;
+  readonly connection: Link;
   readonly schema: PluginSchema;
 }
 

@@ -27,6 +27,21 @@ test("aliases and phases share a process of random, and of no other provider", a
   expect(started("time")).toBeGreaterThanOrEqual(4);
 });
 
+test("a shared process is replaced in the middle of a large run, and no call is lost", async () => {
+  const main = 'resource "random_id" "many" {\n  count = 700\n  byte_length = 8\n  keepers = { at = count.index }\n}\n';
+  const project = cliProject({ "main.tf": main }, peersEnv());
+  await project.ok("init");
+  project.env.TF_LOG_CORE = "debug";
+
+  const { stdout, stderr } = await project.ok("apply", "-auto-approve", "-no-color");
+
+  const [{ instances }] = JSON.parse(project.read("terraform.tfstate")).resources;
+  expect(stdout).toContain("700 added");
+  expect(new Set(instances.map(({ attributes }) => attributes.hex)).size).toBe(700);
+  expect(stderr.match(/started provider/g).length).toBeGreaterThan(1);
+  expect(stderr).toContain("was killed by SIGKILL");
+});
+
 test("a project that is interrupted or ends does not disturb another that shares its provider", async () => {
   const [brief, long] = await Promise.all(
     [20, 300].map(async (count) => {
