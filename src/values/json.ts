@@ -16,6 +16,7 @@ import {
   isPrimitiveType,
   NUMBER,
   objectType,
+  objectTypeOf,
   STRING,
   type Type,
   tupleType,
@@ -204,8 +205,11 @@ function readType(json: Json, depth: number): Type {
   if (kind === "list" || kind === "set" || kind === "map") return collectionType(kind, readType(inner, depth + 1));
   if (kind === "tuple" && Array.isArray(inner)) return tupleType(inner.map((element) => readType(element, depth + 1)));
   if (kind !== "object" || !isJsonObject(inner)) throw new ValueError("invalid type description");
+  const attributes = new Map<string, Type>();
+  for (const name in inner) attributes.set(name, readType(inner[name], depth + 1));
+  if (!Array.isArray(optional)) return objectTypeOf(attributes, (type) => type);
   return objectType(
-    Object.keys(inner).map((name) => [name, readType(inner[name], depth + 1)]),
-    Array.isArray(optional) ? optional.filter((name) => typeof name === "string") : undefined,
+    attributes,
+    optional.filter((name) => typeof name === "string"),
   );
 }

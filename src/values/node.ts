@@ -39,7 +39,7 @@ class ValueNode {
 
   /** Most tuples and objects are never asked for their type, and interning one costs more than building it. */
   get type(): Type {
-    this.#type ??= this.entries ? objectTypeOf(this.entries) : tupleTypeOf(this.items ?? []);
+    this.#type ??= this.entries ? objectTypeOf(this.entries, typeOf) : tupleType(this.items?.map(typeOf) ?? []);
     return this.#type;
   }
 
@@ -66,8 +66,8 @@ class ValueNode {
   }
 }
 
-function tupleTypeOf(items: readonly Value[]): Type {
-  return tupleType(items.map((item) => item.type));
+function typeOf(part: Value): Type {
+  return part.type;
 }
 
 export function leafNode<K extends Kind>(kind: K, type: Type, data: unknown, precision = 0): Of<K> {

@@ -99,16 +99,15 @@ export function objectType(attributes: Iterable<readonly [string, Type]>, option
 /** The type last seen for objects that start with a name. */
 const recentObjects = new Map<string | undefined, ObjectType>();
 
-/** `objectType` for parts that are sorted already. Objects of one type come in runs, so it first tries a guess. */
-export function objectTypeOf(parts: ReadonlyMap<string, { readonly type: Type }>): ObjectType {
+/** `objectType` with less work: objects of one type come in runs, so it first tries a guess. */
+export function objectTypeOf<Part>(parts: ReadonlyMap<string, Part>, typeOf: (part: Part) => Type): ObjectType {
   const first = parts.keys().next().value;
   const guess = recentObjects.get(first);
   const types = guess?.attributes;
-  if (guess && types?.size === parts.size && everyEntry(parts, (part, name) => types.get(name) === part.type))
+  if (guess && types?.size === parts.size && everyEntry(parts, (part, name) => types.get(name) === typeOf(part))) {
     return guess;
-  const attributes = new Map<string, Type>();
-  parts.forEach((part, name) => void attributes.set(name, part.type));
-  const type = objectType(attributes);
+  }
+  const type = objectType(Array.from(parts, ([name, part]) => [name, typeOf(part)]));
   recentObjects.set(first, type);
   return type;
 }

@@ -47,7 +47,8 @@ function impliedMoves(
   const implied = new Map<string, MoveStatement>();
   for (const { segments } of objects) {
     let config: Config | undefined = root;
-    for (const [depth, segment] of segments.entries()) {
+    for (let depth = 0; depth < segments.length; depth++) {
+      const segment = segments[depth];
       const block = segment.resource
         ? config?.module.resources.get(segment.name)
         : config?.module.calls.get(segment.name);
