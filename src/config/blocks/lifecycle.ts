@@ -27,7 +27,7 @@ type Lifecycle = Pick<
   | "actionTriggers"
 >;
 
-const USUAL: Lifecycle = {
+export const NO_LIFECYCLE: Lifecycle = {
   repetition: undefined,
   preconditions: [],
   postconditions: [],
@@ -45,7 +45,7 @@ export function readLifecycle(
   block: Block | undefined,
   diagnostics: Diagnostic[],
 ): Lifecycle {
-  if (!block) return { ...USUAL, repetition: readRepetition(owner, undefined, diagnostics) };
+  if (!block) return { ...NO_LIFECYCLE, repetition: readRepetition(owner, undefined, diagnostics) };
   const content = readBody(block.body, LIFECYCLE, diagnostics);
   const { attributes } = content;
   const triggers = content.blocks.filter(({ type }) => type === "action_trigger");

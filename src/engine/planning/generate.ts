@@ -1,6 +1,7 @@
 import { formatResourceName } from "../../addresses/address.ts";
 import { sortedByName } from "../../base/compare.ts";
 import { type Diagnostic, DiagnosticError, failure } from "../../base/diagnostic.ts";
+import { NO_LIFECYCLE } from "../../config/blocks/lifecycle.ts";
 import type { Import, Resource } from "../../config/model.ts";
 import { bodyShape, readPartOfBody } from "../../hcl/body.ts";
 import { formatSource } from "../../hcl/format.ts";
@@ -74,15 +75,8 @@ export async function planGenerated(draft: Draft, request: ImportRequest): Promi
 }
 
 const PLAIN = {
-  repetition: undefined,
+  ...NO_LIFECYCLE,
   dependsOn: [],
-  preconditions: [],
-  postconditions: [],
-  createBeforeDestroy: false,
-  preventDestroy: false,
-  ignoreChanges: [],
-  replaceTriggeredBy: [],
-  actionTriggers: [],
   provisioners: [],
   connection: undefined,
   check: undefined,
